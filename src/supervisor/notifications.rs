@@ -1,6 +1,7 @@
 //! Announces when the lane needs the operator, and reads the agent's state from its screen if there
 //! is no better source.
 
+use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
@@ -86,6 +87,10 @@ pub async fn announce(context: Rc<PaneContext>) {
             && let Some(argv) = &context.launch.attention
         {
             let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
+            // The name of each port has PORT in it.
+            let project_and_ports: BTreeMap<_, _> = (context.launch.env.pairs())
+                .filter(|(name, _)| name == "SLUICE_PROJECT" || name.contains("PORT"))
+                .collect();
             let link = page::link_to(&context.recorder.project.layout, context.launch.lane);
             let env = context
                 .launch
@@ -94,6 +99,7 @@ pub async fn announce(context: Rc<PaneContext>) {
                 .env
                 .clone()
                 .outside_lane()
+                .with_all(&project_and_ports)
                 .with(env::LANE_NAME, name)
                 .with(page::LINK_VARIABLE, link)
                 .with("SLUICE_ATTENTION", reason);

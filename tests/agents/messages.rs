@@ -298,3 +298,14 @@ fn a_role_names_the_agent_and_model_and_a_missing_one_is_never_swapped() {
         .keys(&["Enter"])
         .see("found no program");
 }
+
+#[test]
+fn the_attention_hook_gets_the_project_and_the_lanes_ports() {
+    let world = World::new();
+    world
+        .configure("hooks.attention = ['sh', '-c', 'echo $SLUICE_PROJECT $PORT >$ROOT/attention']");
+    let lane = world.open(&["--agent", "script", "exit 1"]);
+    let port = &lane.show()["ports"]["first"];
+    let expected = format!("{} {port}\n", world.repo.display());
+    assert_eq!(world.await_file("attention"), expected);
+}

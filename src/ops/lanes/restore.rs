@@ -61,6 +61,11 @@ pub fn restore(project: &Project, id: LaneId, size: Size) -> Result<Vec<String>>
                  ignored files"
                     .into(),
             );
+            if checkout.work_tree.join(".gitmodules").exists() {
+                notes.push(
+                    "its submodules are empty until you run `git submodule update --init`".into(),
+                );
+            }
             let kept = match &saved.tree {
                 Some(tree) => tree.clone(),
                 None => project.repo.tree_of(&saved.head)?,
