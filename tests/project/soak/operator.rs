@@ -61,6 +61,8 @@ impl<'a> Operator<'a> {
             ran.code,
             error.unwrap_or_default()
         );
+        // Its opening was killed, or `gc` has deleted it.
+        (self.lanes).retain(|lane| !ran.stderr.contains(&format!("there is no lane `{lane}`")));
         ran
     }
 
@@ -109,9 +111,8 @@ impl<'a> Operator<'a> {
         }
     }
 
-    fn rename(&mut self, index: usize, new_name: String) {
-        let old_name = self.lanes[index].clone();
-        self.give(&["rename", &old_name, &new_name]);
+    fn rename(&mut self, old_name: &str, new_name: String) {
+        self.give(&["rename", old_name, &new_name]);
         let listed = self.world.sh("sluice ls --all 2>&1 || true");
         if !listed.contains(&format!(" {new_name} ")) {
             return;
@@ -119,7 +120,8 @@ impl<'a> Operator<'a> {
         for file in self.written.iter_mut().filter(|file| file.lane == old_name) {
             file.lane = new_name.clone();
         }
-        self.lanes[index] = new_name;
+        self.lanes.retain(|lane| lane != old_name);
+        self.lanes.push(new_name);
     }
 
     fn rewind_to_now(&mut self, lane: &str) {
@@ -144,8 +146,8 @@ impl<'a> Operator<'a> {
         if self.lanes.len() < 2 || self.random.u8(..25) == 0 {
             return self.open(fresh);
         }
-        let index = self.random.usize(..self.lanes.len());
-        let (lane, other) = (self.lanes[index].clone(), self.lanes[0].clone());
+        let lane = self.random.choice(&self.lanes).unwrap().clone();
+        let other = self.lanes[0].clone();
         let style = self.random.choice(["squash", "merge", "rebase"]).unwrap();
         let flow = self.world.root.join("flow.toml").display().to_string();
         let commands: &[&[&str]] = match self.random.u8(..40) {
@@ -164,7 +166,7 @@ impl<'a> Operator<'a> {
             27 => &[&["gc"]],
             28 => &[&["flow", "run", &flow]],
             29 => &[&["pane", "add", &lane, "--agent", "shell"]],
-            30 => return self.rename(index, fresh),
+            30 => return self.rename(&lane, fresh),
             31 => return self.rewind_to_now(&lane),
             32..=35 => &[
                 &["send", &lane, "done"],

@@ -103,7 +103,9 @@ pub fn folder(local: &LocalEnv, checkout: &Checkout) -> Result<PathBuf> {
 /// Keeps the state of a lane that is about to be closed, since restoring it may not run its set-up
 /// again.
 pub fn keep_while_closed(local: &LocalEnv, checkout: &Checkout, saved_git_dir: &Path) {
-    if let Ok(dir) = folder(local, checkout) {
+    if let Ok(dir) = folder(local, checkout)
+        && dir.is_dir()
+    {
         point(&dir.join(CLOSED_GIT_DIR), saved_git_dir).or_log("keep a closed lane's environment");
     }
 }
