@@ -171,14 +171,7 @@ impl MessageReader {
         let blocks = Vec::<Part>::deserialize(&message.content).unwrap_or_default();
         let is_a_result = |block: &Part| block.r#type == "tool_result";
         match message.role.as_str() {
-            // Oh My Pi makes up a result for each call of an answer that broke off. It may have
-            // dropped that answer, which leaves this as the only sign that the turn has failed.
-            "toolResult" if is_from_a_broken_answer(&message) => {
-                if notes.is_in_turn {
-                    notes.leave_out(FAILED_CALLS);
-                    notes.end_turn(notes.at, true);
-                }
-            }
+            "toolResult" if is_from_a_broken_answer(&message) => fail_the_turn(notes),
             "toolResult" => self.result(message, notes),
             "user" if blocks.iter().any(is_a_result) => {
                 for block in blocks.into_iter().filter(is_a_result) {
@@ -243,6 +236,15 @@ impl MessageReader {
     }
 }
 
+fn fail_the_turn(notes: &mut Notes) {
+    if notes.is_in_turn {
+        notes.leave_out(FAILED_CALLS);
+        notes.end_turn(notes.at, true);
+    }
+}
+
+/// Oh My Pi makes up a result for each call of an answer that broke off. It may have dropped that
+/// answer, which leaves the result as the only sign that the turn has failed.
 fn is_from_a_broken_answer(result: &Part) -> bool {
     let source = result.details["source"].as_str();
     matches!(
