@@ -260,8 +260,9 @@ fn the_cockpit_opens_shows_types_to_and_reviews_a_lane_on_a_host() {
         let lane = world.lane("shell");
         lane.wait("settled");
         cockpit.gone("New lane");
-        until("the terminal to open", || {
-            cockpit.keys(&["Z"]).screen().contains("Ctrl-] back")
+        eventually(|| {
+            let screen = cockpit.keys(&["Z"]).screen();
+            screen.contains("Ctrl-] back").then_some(()).ok_or(screen)
         });
         cockpit
             .gone("Lanes")
