@@ -153,7 +153,9 @@ impl Screen {
         // Dropping the stream stops the thread that would go on reading keys.
         self.holder = Holder::Nobody;
         let mut typed_ahead = Vec::new();
-        while event::poll(Duration::from_millis(1)).context(FAILED)? {
+        let has_event = || event::poll(Duration::from_millis(1)).context(FAILED);
+        // On a busy machine, one wait can be over before it has looked.
+        while has_event()? || has_event()? {
             typed_ahead.extend(lane_terminal::encode_event(event::read().context(FAILED)?));
         }
         let leaving = lane.type_bytes(&typed_ahead);

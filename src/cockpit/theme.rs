@@ -53,7 +53,7 @@ impl Tints {
 
 /// Asks the terminal for its colours, unless that would swallow keys that were typed ahead.
 pub fn query_terminal() -> Option<ColorPalette> {
-    if crossterm::event::poll(std::time::Duration::ZERO).ok()? {
+    if rustix::io::ioctl_fionread(std::io::stdin()).ok()? > 0 {
         return None;
     }
     terminal_colorsaurus::color_palette(QueryOptions::default()).ok()

@@ -145,3 +145,12 @@ fn an_agents_own_dialog_has_a_card_that_leads_to_it() {
         .line("y");
     assert_eq!(world.await_file("answer"), "y\n");
 }
+
+#[test]
+fn the_last_of_many_keys_that_arrive_at_once_does_not_wait_for_another() {
+    let world = World::new();
+    let terminal = Terminal::cockpit(&world);
+    terminal
+        .text(&format!("{}q", "j".repeat(3000)))
+        .see("cockpit ended with 0");
+}
