@@ -68,6 +68,13 @@ fn pieces(screen: &vt100::Screen) -> Vec<Piece> {
     for piece in &mut pieces {
         piece.text = text::line(&piece.text);
     }
+    // tmux 3.2 pads a row with spaces, which would wrap into empty rows on a phone.
+    if let Some(last) = pieces
+        .last_mut()
+        .filter(|last| last.style == Style::default())
+    {
+        last.text.truncate(last.text.trim_end_matches(' ').len());
+    }
     pieces
 }
 
@@ -163,6 +170,11 @@ mod tests {
         let lines = lines(screen, &str::to_owned);
         assert_eq!(lines[1][0].style.foreground, Some(Colour::Indexed(1)));
         assert_eq!(lines[1][1].style, Style::default());
+    }
+
+    #[test]
+    fn only_the_spaces_that_show_are_kept_at_the_end_of_a_row() {
+        assert_eq!(shown("a   \nb\x1b[41m  \x1b[0m   "), ["a", "b  "]);
     }
 
     #[test]
