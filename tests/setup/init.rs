@@ -244,6 +244,10 @@ fn a_lock_file_that_is_out_of_date_does_not_stop_the_set_up_and_stays_as_it_is()
         return;
     }
     world.env.insert("npm_config_offline".into(), "true".into());
+    // npm 9.2 would copy the package, and the check would then rightly be found blind.
+    world
+        .env
+        .insert("npm_config_install_links".into(), "false".into());
     let written = world.json(&["init"]);
     assert_eq!(
         (results(&written), &written["setup"]),

@@ -92,12 +92,13 @@ impl Machine {
                 Command::new(SSHD)
             }
             uid => {
+                // sshd gives each terminal to the group tty, so its own must have that group.
+                let script = format!(
+                    "mount -t devpts -o newinstance,ptmxmode=666 devpts /dev/pts
+                    exec unshare --map-user={uid} --map-group=tty {SSHD} \"$@\""
+                );
                 let mut unshare = Command::new("unshare");
-                unshare.args([
-                    &format!("--map-user={uid}"),
-                    &format!("--map-group={uid}"),
-                    SSHD,
-                ]);
+                unshare.args(["--mount", "/bin/sh", "-ec", &script, "sh"]);
                 unshare
             }
         };
