@@ -235,7 +235,8 @@ fn the_operators_own_agent_reads_every_lane_and_its_changes_wait_in_the_inbox() 
             .see("Tidy the docs")
             .see("n deny")
             .keys(&["n"]);
-        assert!(denied.join().unwrap().contains("was not carried out"));
+        let refusal = "the request was not carried out. The operator denied this.";
+        assert!(denied.join().unwrap().contains(refusal));
         assert_eq!(world.json(&["ls"]).as_array().unwrap().len(), 1);
 
         let landed = scope.spawn(|| call("land", json!({"lanes": ["a"]})));
