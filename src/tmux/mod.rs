@@ -173,7 +173,8 @@ impl Server {
     /// and when a lane ends, the keys meant for it do not fall through to another.
     pub fn attach(local: &LocalEnv, address: &Address, back: &Key, on: Display) -> Result<Command> {
         let is_panel = matches!(on, Display::Panel { .. });
-        let mut arguments = Vec::new();
+        // `new-session` would start a server if none answered, and that one would take the socket.
+        let mut arguments = text(&["-N"]);
         let has_true_colour = match on {
             Display::Panel { has_true_colour } => has_true_colour,
             Display::Terminal => address.remote.is_some() && local.env.get("COLORTERM").is_some(),

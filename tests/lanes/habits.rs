@@ -97,6 +97,23 @@ fn lanes_can_be_reached_after_the_whole_folder_of_sockets_is_swept() {
 }
 
 #[test]
+fn lanes_can_be_reached_when_a_socket_that_nobody_listens_on_has_taken_the_servers_place() {
+    let world = World::new();
+    world.shell("a");
+    let socket = world.tmux(&["display", "-p", "#{socket_path}"]).stdout;
+    let replace_socket = || {
+        std::fs::remove_file(socket.trim()).unwrap();
+        std::os::unix::net::UnixListener::bind(socket.trim()).unwrap();
+    };
+    replace_socket();
+    world.shell("b");
+    let windows = world.tmux(&["list-windows", "-a", "-F", "#W"]);
+    assert_eq!(windows.stdout, "a\nb\n");
+    replace_socket();
+    Terminal::run(&world, "sluice attach a").see("Ctrl-] back");
+}
+
+#[test]
 fn an_agent_that_saved_no_conversation_starts_anew_and_one_that_worked_does_not() {
     let world = World::new();
     with_claude(
