@@ -86,6 +86,17 @@ fn give_back() {
     let _ = terminal::disable_raw_mode();
 }
 
+/// Takes the events that crossterm has read and not delivered. No stream may be waiting for one.
+fn read_pending_events() -> Result<Vec<Event>> {
+    let mut events = Vec::new();
+    let has_event = || event::poll(Duration::from_millis(1)).context(FAILED);
+    // On a busy machine, one wait can be over before it has looked.
+    while has_event()? || has_event()? {
+        events.push(event::read().context(FAILED)?);
+    }
+    Ok(events)
+}
+
 impl Screen {
     pub fn open() -> Result<Self> {
         let report = std::panic::take_hook();
@@ -152,12 +163,8 @@ impl Screen {
     pub fn type_in(&mut self, mut lane: Embedded) -> Result<Option<Leaving>> {
         // Dropping the stream stops the thread that would go on reading keys.
         self.holder = Holder::Nobody;
-        let mut typed_ahead = Vec::new();
-        let has_event = || event::poll(Duration::from_millis(1)).context(FAILED);
-        // On a busy machine, one wait can be over before it has looked.
-        while has_event()? || has_event()? {
-            typed_ahead.extend(lane_terminal::encode_event(event::read().context(FAILED)?));
-        }
+        let events = read_pending_events()?.into_iter();
+        let typed_ahead = Vec::from_iter(events.flat_map(lane_terminal::encode_event));
         let leaving = lane.type_bytes(&typed_ahead);
         self.emit(MOUSE_WITH_DRAGS);
         self.holder = Holder::Lane(Box::new(lane));
@@ -226,8 +233,11 @@ impl Screen {
                 if let Some(mut stderr) = child.stderr.take().filter(|_| failed) {
                     let _ = stderr.read_to_string(&mut said).await;
                 }
+                // Keys that were typed for the guest, before it started or after it ended, must not
+                // become commands.
                 pty::discard_typed_ahead();
                 self.holder = take()?;
+                read_pending_events()?;
                 self.clear()?;
                 let error = (!said.trim().is_empty()).then(|| Error::refused(said.trim()));
                 let size = self.size()?;

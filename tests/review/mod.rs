@@ -438,8 +438,9 @@ fn files_are_browsed_found_previewed_edited_and_copied_however_large() {
             .tmux(&["list-buffers"])
             .contains("src/deep/haystack.rs")
     });
+    // The `q` is read together with the `o`. It was typed for the editor, so it must not quit.
     cockpit
-        .keys(&["o"])
+        .text("oq")
         .row(&["2", "edited"])
         .keys(&["|"])
         .row(&["2 +", "edited"]);
