@@ -1,5 +1,7 @@
 // Speaks to Sluice: requests, and streams that connect again by themselves.
 
+import { untilReleased } from "./pointer.js";
+
 const TOKEN = "token";
 /** The server sends something every three seconds or so. */
 const MAX_SILENCE = 10_000;
@@ -90,7 +92,9 @@ async function send(path, options) {
 export async function request(path, body) {
   const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
   const response = await send(path, { ...options, signal: AbortSignal.timeout(REQUEST_TIMEOUT) });
-  return response.json();
+  const reply = await response.json();
+  await untilReleased();
+  return reply;
 }
 
 /**
@@ -116,6 +120,7 @@ async function readEvents(response, hear) {
   for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
     const events = (unfinished + read.value).split("\n\n");
     unfinished = events.pop() ?? "";
+    await untilReleased();
     for (const event of events) hear(event.slice("data:".length));
   }
 }

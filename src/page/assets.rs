@@ -32,6 +32,7 @@ const FILES: &[(&str, &[u8])] = embedded![
     "new-lane.js",
     "overview.js",
     "pairing.js",
+    "pointer.js",
     "records.js",
     "server.js",
     "terminal.js",

@@ -168,6 +168,29 @@ fn a_watching_device_asks_and_goes_stale_and_is_revoked(world: &mut World, brows
 }
 
 #[test]
+fn a_click_counts_although_its_target_changes_between_the_press_and_the_release() {
+    with_browser("desktop", |world, browser| {
+        configure(world, "");
+        let lane = work(world, "a", "echo 2 >value");
+        let served = Served::start(world, "sluice serve");
+        browser.pair(&served, "watch");
+        // With the page's clock stopped, the press is a short one however slow the machine is.
+        browser.run(
+            "await see('To review'); await see('+1');
+            await page.clock.install({ time: 0 }); await page.clock.pauseAt(3_600_000);
+            await page.locator('.row .title').hover(); await page.mouse.down();",
+        );
+        lane.sh("seq 41 >added");
+        browser.run(
+            "const witness = await context.newPage();
+            await witness.goto(page.url()); await witness.getByText('+42').waitFor();
+            await page.mouse.up(); await page.clock.resume();
+            await page.getByRole('heading', { level: 1, name: 'a=' }).waitFor(); await see('+42');",
+        );
+    });
+}
+
+#[test]
 fn a_phone_takes_the_real_pi_from_a_task_to_landed_over_tls() {
     with_browser("phone", |world, browser| {
         let model = Model::start();
