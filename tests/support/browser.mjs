@@ -37,7 +37,8 @@ page.on("request", (request) => {
 const visible = (locator) => locator.filter({ visible: true }).first();
 const control = (name) => {
   const byRole = (role) => page.getByRole(role, { name, exact: typeof name === "string" });
-  return page.locator("dialog").or(page.locator("body:not(:has(dialog))")).locator(byRole("button").or(byRole("link")));
+  const front = page.locator("dialog[open]").or(page.locator("body:not(:has(dialog[open]))"));
+  return front.locator(byRole("button").or(byRole("link")));
 };
 const steps = {
   page,
@@ -53,8 +54,9 @@ const steps = {
   },
   // On a phone, all but a lane's first action are behind "More".
   async act(name) {
-    await page.locator(".lane-footer button", { hasText: name }).waitFor({ state: "attached" });
-    if (!(await steps.control(name).isVisible())) await steps.tap("More");
+    const button = page.locator(".lane-footer button", { hasText: name });
+    await button.waitFor({ state: "attached" });
+    if (isPhone && !(await button.isVisible())) await steps.tap("More");
     await steps.tap(name);
   },
   async open(title) {
