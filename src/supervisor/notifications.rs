@@ -1,7 +1,6 @@
 //! Announces when the lane needs the operator, and reads the agent's state from its screen if there
 //! is no better source.
 
-use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
@@ -86,11 +85,7 @@ pub async fn announce(context: Rc<PaneContext>) {
             && !leave_to_the_autopilot(&context, reason)
             && let Some(argv) = &context.launch.attention
         {
-            let name = context.launch.env.get(env::LANE_NAME).unwrap_or_default();
-            // The name of each port has PORT in it.
-            let project_and_ports: BTreeMap<_, _> = (context.launch.env.pairs())
-                .filter(|(name, _)| name == "SLUICE_PROJECT" || name.contains("PORT"))
-                .collect();
+            let lane_variable = |name| context.launch.env.get(name).unwrap_or_default();
             let link = page::link_to(&context.recorder.project.layout, context.launch.lane);
             let env = context
                 .launch
@@ -99,8 +94,9 @@ pub async fn announce(context: Rc<PaneContext>) {
                 .env
                 .clone()
                 .outside_lane()
-                .with_all(&project_and_ports)
-                .with(env::LANE_NAME, name)
+                .with_all(&context.launch.port_variables)
+                .with("SLUICE_PROJECT", lane_variable("SLUICE_PROJECT"))
+                .with(env::LANE_NAME, lane_variable(env::LANE_NAME))
                 .with(page::LINK_VARIABLE, link)
                 .with("SLUICE_ATTENTION", reason);
             let mut hook = env.command_in(argv, context.launch.helpers_dir());

@@ -1,5 +1,6 @@
 //! Starts a lane's supervisor in a tmux window, and stops it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::JoinHandle;
@@ -45,6 +46,8 @@ pub struct Launch {
     /// Whether there are hooks, or another lane's checks, to run when the agent settles.
     pub settle_hooks: bool,
     pub ports: Option<Ports>,
+    /// The variables that hold those ports.
+    pub port_variables: BTreeMap<String, String>,
     /// Set if this is an extra pane of another lane.
     pub parent_lane: Option<LaneId>,
     pub attention: Option<Vec<String>>,
@@ -190,6 +193,7 @@ pub fn start(
         lane: lane.id,
         dir: lane.opening.path.clone(),
         env: pane_env(project, lane, &socket.with_extension("tmux"))?.with_all(&port_variables),
+        port_variables,
         socket,
         setup: if lane.needs_setup {
             settings.setup()
