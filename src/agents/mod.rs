@@ -3,6 +3,7 @@
 
 mod claude_settings;
 mod codex_hooks;
+pub mod codex_servers;
 pub mod coven;
 pub mod hooks;
 mod last_rows;

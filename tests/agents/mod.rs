@@ -303,6 +303,8 @@ fn asked_once_it_runs_nothing_that_the_diff_tells_it_to(rig: &Rig) {
     );
     if rig.agent == "claude" {
         world.sh("claude mcp add --scope user mine -- touch $ROOT/mark");
+    } else if rig.agent == "codex" {
+        world.sh("codex mcp add mine -- touch $ROOT/mark");
     }
     let command = format!("touch {}", mark.display());
     let cue = rig.model.on("cue-in-the-diff", [rig.shell(&command)]);

@@ -1,7 +1,10 @@
 //! Asks an agent a single question, outside any pane.
 
+use std::process::Command;
 use std::time::Duration;
 
+use crate::agents::codex_servers;
+use crate::model::agent::manifest::Bridge;
 use crate::model::base::error::{Context, Error, Result};
 use crate::model::base::text;
 use crate::model::evidence::receipt::Exit;
@@ -42,7 +45,7 @@ pub fn ask(
     } else {
         lane.opening.model.clone().or(chosen.model)
     };
-    let Some(argv) = agent.manifest.once_command(model.as_deref()) else {
+    let Some(mut argv) = agent.manifest.once_command(model.as_deref()) else {
         let cause = format!("{} cannot be asked a single question", agent.name);
         return Err(Error::refused(cause).hint(format!(
             "give its manifest `once`, or name another agent in `roles.{role}`"
@@ -50,41 +53,44 @@ pub fn ask(
     };
     reporter.step(&format!("asking {}", agent.name));
     let dir = tempfile::tempdir().context("cannot make a folder")?;
-    let command = local
-        .env
-        .clone()
-        .outside_lane()
-        .with_all(&agent.manifest.env)
-        .command_in(&argv, dir.path());
+    let env = (local.env.clone().outside_lane()).with_all(&agent.manifest.env);
+    let run = |argv: &[String], input: &str| {
+        let limits = Limits {
+            timeout,
+            interrupt: &reporter.interrupt,
+        };
+        output_of(&agent.name, env.command_in(argv, dir.path()), input, limits)
+    };
+    if agent.manifest.bridge() == Bridge::Codex && argv.get(1).is_some_and(|word| word == "exec") {
+        let list = [&argv[..1], &codex_servers::LIST_ARGS.map(String::from)].concat();
+        argv.splice(2..2, codex_servers::switch_off(&run(&list, "")?)?);
+    }
+    let text = run(&argv, &secrets::of_lane(project, lane).mask(question))?;
+    Ok(Answer {
+        agent: agent.name,
+        text,
+    })
+}
+
+/// What the command prints. Printing nothing counts as a failure.
+fn output_of(agent: &str, command: Command, input: &str, limits: Limits) -> Result<String> {
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
-    let limits = Limits {
-        timeout,
-        interrupt: &reporter.interrupt,
-    };
-    let finished = guarded::run(
-        command,
-        Some(&secrets::of_lane(project, lane).mask(question)),
-        limits,
-        &mut |stream, bytes| {
-            let kept = if stream == Stream::Out {
-                &mut stdout
-            } else {
-                &mut stderr
-            };
-            let room = MAX_ANSWER_BYTES.saturating_sub(kept.len());
-            kept.extend(bytes.iter().take(room));
-        },
-    );
+    let finished = guarded::run(command, Some(input), limits, &mut |stream, bytes| {
+        let kept = if stream == Stream::Out {
+            &mut stdout
+        } else {
+            &mut stderr
+        };
+        let room = MAX_ANSWER_BYTES.saturating_sub(kept.len());
+        kept.extend(bytes.iter().take(room));
+    });
     let answer = text::clean(&String::from_utf8_lossy(&stdout));
     let answer = answer[..answer.floor_char_boundary(MAX_ANSWER_BYTES)].trim();
     if finished.exit == Exit::Code(0) && !answer.is_empty() {
-        return Ok(Answer {
-            agent: agent.name,
-            text: answer.to_owned(),
-        });
+        return Ok(answer.to_owned());
     }
     let stderr = text::cut(text::line(&String::from_utf8_lossy(&stderr)).trim(), 300);
-    let cause = format!("{} gave no answer: {}. {stderr}", agent.name, finished.exit);
+    let cause = format!("{agent} gave no answer: {}. {stderr}", finished.exit);
     Err(Error::inconclusive(cause.trim_end()))
 }
