@@ -39,7 +39,10 @@ fn adding_a_host_says_what_it_lacks_and_offers_this_program() {
         assert_eq!(world.json(&["host", "ls"]), json!([]));
         machine.mend();
 
-        world.put("box/home/.profile", "echo 'Welcome {to} the box'");
+        // The host gets tmux wherever it is installed here, and none of this machine's agents.
+        world.sh("mkdir ../box/home/tools; ln -s \"$(command -v tmux)\" ../box/home/tools");
+        let profile = "echo 'Welcome {to} the box'; PATH=$HOME/tools:$PATH";
+        world.put("box/home/.profile", profile);
         add(&["big", "box", "--yes", "--max-lanes", "1"])
             .exits(0)
             .says("no coding agent");
